@@ -35,7 +35,10 @@ export interface PythonExports {
   fflush(stream: number): void;
   __wasm_call_ctors(): void;
   __main_argc_argv(count: number, vector: number): number;
-  __indirect_function_table: { get(index: number): (signal: number) => void };
+  __indirect_function_table: {
+    get(index: number): (...args: number[]) => number;
+    set(index: number, call: unknown): void;
+  };
 }
 
 /** The interpreter's memory. */

@@ -4,14 +4,13 @@ import type { Invocation } from "../interpreter.js";
 import type { Kernel } from "../kernel/kernel.js";
 import { type SpawnRequest, systemError } from "../kernel/types.js";
 import type { Blocking } from "../threads/messages.js";
+import { renumberErrors } from "./error-numbers.js";
 import { type Heap, withErrno } from "./heap.js";
 
 const PAGE_BYTES = 65_536;
 const GROWTH = 1.2;
 /** The most that this build of CPython declares. */
 const MAX_HEAP_BYTES = 512 * 2 ** 20;
-const TYPE_FLAGS_OFFSET = 84;
-const IMMUTABLE_TYPE = 1 << 8;
 const STILL_RUNNING = 2 ** 16;
 /** A smaller answer to a request is an error number. */
 const FIRST_RESULT = 256;
@@ -57,10 +56,7 @@ export function processCalls(heap: Heap, kernel: Blocking<Kernel>, { env, pid, m
       const { exitCode, signal } = kernel.wait(Number(child));
       return signal ?? (exitCode & 255) << 8;
     },
-    unlockType(address) {
-      const flags = Number(address) + TYPE_FLAGS_OFFSET;
-      heap.setInts(flags, heap.int(flags) & ~IMMUTABLE_TYPE);
-    },
+    renumberErrors: (osError, zero, errors) => renumberErrors(heap, Number(osError), Number(zero), errors),
   };
 
   return {

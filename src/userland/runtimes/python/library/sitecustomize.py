@@ -1,7 +1,6 @@
 """Makes this build of CPython behave as it does on Linux. It runs at every start, so it imports nothing costly."""
 import _thread
 import errno
-import gc
 import os
 import posix
 import sys
@@ -18,19 +17,21 @@ _MISSING = {
 }
 _MENDED = ("concurrent.futures.thread", "csv", "hashlib", "signal", "socket", "threading", "traceback",
            "unittest.main", "zoneinfo._common")
-# Linux's errors, from each of these numbers on.
-_ERRORS = {
-    1: """EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY EEXIST
-        EXDEV ENODEV ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE EROFS EMLINK EPIPE EDOM
-        ERANGE EDEADLK ENAMETOOLONG ENOLCK ENOSYS ENOTEMPTY ELOOP""",
-    95: """EOPNOTSUPP EPFNOSUPPORT EAFNOSUPPORT EADDRINUSE EADDRNOTAVAIL ENETDOWN ENETUNREACH ENETRESET ECONNABORTED
-        ECONNRESET ENOBUFS EISCONN ENOTCONN ESHUTDOWN ETOOMANYREFS ETIMEDOUT ECONNREFUSED EHOSTDOWN EHOSTUNREACH""",
-}
-_TO_WASI = {number: getattr(errno, name) for first, names in _ERRORS.items()
-            for number, name in enumerate(names.split(), first) if hasattr(errno, name)}
-# Any other gets a number that stands for nothing else.
-_TO_WASI |= {1000 + number: number for number in errno.errorcode.keys() - _TO_WASI.values()}
-_TO_LINUX = {wasi: number for number, wasi in _TO_WASI.items()}
+# Linux's errors in order, from 1 on. Two numbers are unused there, and their places hold second names.
+_ERRORS = """EPERM ENOENT ESRCH EINTR EIO ENXIO E2BIG ENOEXEC EBADF ECHILD EAGAIN ENOMEM EACCES EFAULT ENOTBLK EBUSY
+    EEXIST EXDEV ENODEV ENOTDIR EISDIR EINVAL ENFILE EMFILE ENOTTY ETXTBSY EFBIG ENOSPC ESPIPE EROFS EMLINK
+    EPIPE EDOM ERANGE EDEADLOCK ENAMETOOLONG ENOLCK ENOSYS ENOTEMPTY ELOOP EWOULDBLOCK ENOMSG EIDRM ECHRNG
+    EL2NSYNC EL3HLT EL3RST ELNRNG EUNATCH ENOCSI EL2HLT EBADE EBADR EXFULL ENOANO EBADRQC EBADSLT EDEADLK EBFONT
+    ENOSTR ENODATA ETIME ENOSR ENONET ENOPKG EREMOTE ENOLINK EADV ESRMNT ECOMM EPROTO EMULTIHOP EDOTDOT EBADMSG
+    EOVERFLOW ENOTUNIQ EBADFD EREMCHG ELIBACC ELIBBAD ELIBSCN ELIBMAX ELIBEXEC EILSEQ ERESTART ESTRPIPE EUSERS
+    ENOTSOCK EDESTADDRREQ EMSGSIZE EPROTOTYPE ENOPROTOOPT EPROTONOSUPPORT ESOCKTNOSUPPORT ENOTSUP EPFNOSUPPORT
+    EAFNOSUPPORT EADDRINUSE EADDRNOTAVAIL ENETDOWN ENETUNREACH ENETRESET ECONNABORTED ECONNRESET ENOBUFS EISCONN
+    ENOTCONN ESHUTDOWN ETOOMANYREFS ETIMEDOUT ECONNREFUSED EHOSTDOWN EHOSTUNREACH EALREADY EINPROGRESS ESTALE
+    EUCLEAN ENOTNAM ENAVAIL EISNAM EREMOTEIO EDQUOT ENOMEDIUM EMEDIUMTYPE ECANCELED ENOKEY EKEYEXPIRED
+    EKEYREVOKED EKEYREJECTED EOWNERDEAD ENOTRECOVERABLE ERFKILL""".split()
+_SECOND_NAMES = {"EWOULDBLOCK": 11, "EDEADLK": 35, "EOPNOTSUPP": 95}
+_NAMES = {number: name for number, name in enumerate(_ERRORS, 1) if name not in _SECOND_NAMES}
+_TO_WASI = {number: getattr(errno, name) for number, name in _NAMES.items()}
 _strerror = os.strerror
 
 
@@ -58,34 +59,10 @@ def _sleep(seconds):
     ask("sleep", seconds * 1000)
 
 
-def _describe(error):
-    """The C library numbers errors as WASI does, and messages should have the numbers of Linux."""
-    if error.errno is None or error.strerror is None:
-        return BaseException.__str__(error)
-    names = " -> ".join(repr(name) for name in (error.filename, error.filename2) if name is not None)
-    return f"[Errno {error.errno}] {error.strerror}{names and ': '}{names}"
-
-
-class _Raised(int):
-    """Linux's number for an error. It hashes as WASI's, by which C code picks the class of `OSError(number, text)`."""
-
-    __hash__ = lambda self: _TO_WASI[int(self)]
-    __reduce__ = lambda self: (int, (int(self),))
-
-    def __eq__(self, other):
-        # A plain number, as in `error.errno == 2`, is one of Linux, if Linux has it.
-        is_wasi = type(other) is int and other == hash(self) and (type(self) is _Errno or other not in _TO_WASI)
-        return is_wasi or int.__eq__(self, other)
-
-
-class _Errno(_Raised):
-    """A constant of `errno`, which always equals WASI's number too."""
-
-
-def _errno_of(error, stored=OSError.errno):
-    number = stored.__get__(error)
-    is_from_c = type(number) is int and number in _TO_LINUX and error.strerror == _strerror(number)
-    return _Raised(_TO_LINUX[number]) if is_from_c else number
+def _describe(number):
+    # Rare errors share one text, which would make them look like each other's from C.
+    text = _strerror(_TO_WASI.get(number, -1))
+    return f"Unknown error {number}" if text == _strerror(-1) else text
 
 
 def _of_sys(name):
@@ -112,14 +89,10 @@ sys.dont_write_bytecode = True
 sys.platform = "linux"
 sys.meta_path.insert(0, _Finder)
 time.sleep = _sleep
-# A built-in type keeps its attributes apart, and only an assignment brings its slots up to date with them.
-gc.get_referents(OSError.__dict__)[0].update(__str__=_describe, errno=property(_errno_of, OSError.errno.__set__))
-ask("unlockType", id(OSError))
-OSError.__str__ = _describe
-sys._clear_internal_caches()
-vars(errno).update({name: _Errno(_TO_LINUX[number]) for name, number in vars(errno).items() if name.startswith("E")})
-errno.errorcode = {kind(_TO_LINUX[number]): name for kind in (_Raised, int) for number, name in errno.errorcode.items()}
-os.strerror = lambda number: _strerror(_TO_WASI.get(int(number), number))
+ask("renumberErrors", id(OSError), id(0),
+    "\n".join(f"{linux} {wasi} {_strerror(wasi)}" for linux, wasi in _TO_WASI.items()))
+vars(errno).update({name: number for number, name in _NAMES.items()}, **_SECOND_NAMES, errorcode=_NAMES)
+os.strerror = _describe
 del sys.maxsize
 sys.__getattr__ = _of_sys
 os.getuid = os.geteuid = os.getgid = os.getegid = lambda: 1000
