@@ -3,7 +3,7 @@ import { readText, reasonOf } from "../process/files.js";
 import type { Input } from "../process/input.js";
 import { unlessAborted } from "../process/jobs.js";
 import { type Options, parseOptions } from "../process/options.js";
-import { Failure } from "../process/process.js";
+import { Failure, refuse } from "../process/process.js";
 import { decode, encode, rejoin } from "../process/text.js";
 import type { Builtin } from "./builtins.js";
 import { classOf } from "./expand.js";
@@ -47,7 +47,7 @@ const read: Builtin = async (shell, args) => {
   const end = options.has("N") ? undefined : (options.get("d") ?? "\n").charAt(0) || "\0";
   const count = options.number("N") ?? options.number("n") ?? Number.POSITIVE_INFINITY;
   const seconds = Number(options.get("t"));
-  if (seconds === 0) return 0;
+  if (seconds === 0) return input.kind === "pipe" ? refuse("-t 0 on a pipe") : 0;
   const stop =
     seconds > 0 ? AbortSignal.any([shell.signal, AbortSignal.timeout(Math.ceil(seconds * 1000))]) : shell.signal;
 

@@ -113,8 +113,15 @@ const jobs: Builtin = async (shell, [option = ""]) => {
   return 0;
 };
 
-const disown: Builtin = async (shell) => {
-  shell.children.pop();
+const disown: Builtin = async (shell, args) => {
+  const options = parseOptions(args, "+ a h");
+  const words = options.operands.length > 0 || options.has("a") ? options.operands : ["%+"];
+  const named = words.map((word) => findJob(shell, word));
+  const isNamed = (job: Job) => words.length === 0 || named.includes(job);
+  // With -h a job is only spared the hangup, which nothing sends here.
+  const kept = shell.children.filter((job) => options.has("h") || !isNamed(job));
+  shell.children.splice(0, shell.children.length, ...kept);
+  if (named.includes(undefined)) throw new Failure(`${words[named.indexOf(undefined)]}: no such job`);
   return 0;
 };
 

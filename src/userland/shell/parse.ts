@@ -40,6 +40,9 @@ export function parseScript(text: string, firstLine = 1): { lines: Line[]; error
       places.set(node, { line: source === text ? lineAt(node.pos) : line, text: source.slice(node.pos, node.end) });
     if (node.type === "CommandExpansion" && node.text.startsWith("$") && source === text)
       errors.push(...(node.script?.errors ?? []));
+    // unbash lets this pass inside a loop or a group.
+    if (node.type === "Statement" && node.background && /^[ \t]*;(?![;&])/.test(source.slice(node.end, node.end + 80)))
+      errors.push({ message: "unexpected token ';'", pos: source === text ? node.end : counted });
     if (node.type !== "ExtendedGlob" || !isApart) syntax.add(node.type === "Redirect" ? node.operator : node.type);
     const inner = (node.type === "Script" && node.source) || source;
     forEachChild(node, (child) => visit(child, syntax, inner, isApart || PARSED_APART.test(node.type)));
