@@ -25,7 +25,8 @@ export interface Wanted {
 }
 
 /** The commit of the tag that `git describe` names with these options. */
-export async function nearestTag({ folder, head }: Source, ...options: string[]): Promise<string | undefined> {
+export async function nearestTag({ folder, head, tags }: Source, ...options: string[]): Promise<string | undefined> {
+  if (tags.size === 0) return undefined;
   const name = head && (await askGit(folder, ["describe", "--abbrev=0", ...options, head]));
   return name && askGit(folder, ["rev-parse", "--verify", `refs/tags/${name}^{commit}`]);
 }
@@ -65,9 +66,10 @@ export async function selectCommits(source: Source, wanted: Wanted, limit: numbe
     if (deepest < rows.length) depth = Math.max(depth, deepest + 1);
     else if (!wanted.required.includes(id)) tips.delete(id);
   }
-  const recent = head
-    ? await list("--parents", "--date-order", `--max-count=${Math.min(limit, RECENT_COMMITS)}`, head)
-    : [];
+  const count = Math.min(limit, RECENT_COMMITS);
+  const isHeadAlone = [...tips.values()].every((tip) => tip === head);
+  const listRecent = () => (head ? list("--parents", "--date-order", `--max-count=${count}`, head) : []);
+  const recent = isHeadAlone ? rows.slice(0, count) : await listRecent();
   const parentsOf = new Map([...rows.slice(0, depth), ...recent].map(([id = "", ...parents]) => [id, parents]));
   const commits = connect([...tips.values()], parentsOf, source.prefix !== "");
   return { commits, tips } satisfies Selection;

@@ -5,6 +5,7 @@ import pLimit from "p-limit";
 import { messageOf } from "../../protocol/errors.js";
 import { lstatIfPresent } from "../disk.js";
 import { folderOf, foldersAbove } from "../paths.js";
+import { findRoot } from "../snapshot/git.js";
 import { describeRepository, pathInside, readIgnoreFile } from "../snapshot/repository.js";
 import type { Snapshot } from "../snapshot/snapshot.js";
 import type { Store } from "../store/store.js";
@@ -60,8 +61,10 @@ export async function copyRepositories(
     const path = resolve(folder, root);
     let [location, copy]: [Location | undefined, Copy | undefined] = [undefined, undefined];
     try {
-      const [found, described] = await limit(() => Promise.all([locate(path), describeRepository(path)]));
-      location = described.inRepository && !(root && found?.prefix) ? found : undefined;
+      const [found, described] = findRoot(path)
+        ? await limit(() => Promise.all([locate(path), describeRepository(path)]))
+        : [];
+      location = described?.inRepository && !(root && found?.prefix) ? found : undefined;
       if (location && root && !belongsHere(location, folder, outer))
         throw new Error("its .git leads out of the folder");
       const twin = outer.find((each) => each.location.commonDir === location?.commonDir)?.root;
@@ -73,7 +76,7 @@ export async function copyRepositories(
           root,
           twin,
           ignoreRules: root
-            ? [...described.outerRules, ...ignoreRules.filter(({ prefix }) => prefix === undefined)]
+            ? [...(described?.outerRules ?? []), ...ignoreRules.filter(({ prefix }) => prefix === undefined)]
             : ignoreRules,
         },
         workingFiles: workingFiles.get(root) ?? new Map(),
