@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 import { nativeGitSource } from "./scripts/build-packages.mjs";
 import { skipUnfitFiles } from "./tests/support/hosts.js";
 import { patience } from "./tests/support/patience.js";
-import { isThorough } from "./tests/support/thorough.js";
+import { CHEAP_FORKS, isThorough } from "./tests/support/thorough.js";
 
 const files = readdirSync("tests", { recursive: true })
   .filter((path) => /\.test\.[jt]s$/.test(path))
@@ -26,6 +26,7 @@ const project = (name, isolate) => ({
     isolate,
     // In a quick run, V8 would spend more on optimising the code than that saves.
     execArgv: isThorough ? [] : ["--no-opt"],
+    env: CHEAP_FORKS,
     include: files.filter((file) => mocksModules(file) === isolate),
     setupFiles: ["tests/support/isolate.js"],
     // Generous, as no test measures time: these only stop a hang.

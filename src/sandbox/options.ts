@@ -12,7 +12,7 @@ import type { SandboxOptions } from "./types.js";
 /** The longest delay that a timer takes. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
-export const DEFAULT_LIMITS: Limits = {
+const DEFAULT_LIMITS: Limits = {
   memoryMb: 4096,
   cpus: 2,
   processes: 512,

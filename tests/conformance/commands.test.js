@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { describeEachBackend, openSandbox } from "../support/backends.js";
-import { git, makeFolder, makeRepository } from "../support/folders.js";
+import { addEmptyCommits, makeFolder, makeRepository } from "../support/folders.js";
 import { patience } from "../support/patience.js";
 import { isThorough } from "../support/thorough.js";
 import { eventually } from "../support/wait.js";
@@ -134,7 +134,7 @@ describeEachBackend("commands", (sandbox, { bareImage } = {}) => {
 
   test.runIf(!bareImage)("git opens no pager and no editor", async () => {
     const cwd = makeRepository();
-    for (let n = 1; n < 200; n += 1) git(cwd, "commit", "-q", "--allow-empty", "-m", `Commit ${n}`);
+    addEmptyCommits(cwd, 199);
     const box = await open({}, { cwd });
     expect((await box.exec("git log")).stdout).toContain("Commit 150");
     const commit = await box.exec("touch a; git add a; git commit", { timeoutMs: 60_000 });

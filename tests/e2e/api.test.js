@@ -43,7 +43,6 @@ describe("the host's proxy", () => {
     const env = {
       ...Object.fromEntries(unset.map((name) => [name, undefined])),
       ...api.env,
-      NODE_EXTRA_CA_CERTS: join(makeFolder({ "ca.pem": siteAuthority.certificate }), "ca.pem"),
     };
     return { api, seen, env, proxy: proxy.address, secure: `localhost:${secure.port}` };
   }
@@ -53,6 +52,7 @@ describe("the host's proxy", () => {
     const { stdout } = await run([], {
       ...env,
       ANTHROPIC_BASE_URL: `https://${secure}`,
+      NODE_EXTRA_CA_CERTS: join(makeFolder({ "ca.pem": siteAuthority.certificate }), "ca.pem"),
       HTTPS_PROXY: `http://me:p%40ss@${proxy}`,
     });
     expect([stdout, seen]).toEqual(["Done.\n", [["CONNECT", secure, `Basic ${btoa("me:p@ss")}`]]]);

@@ -14,8 +14,8 @@ export const until = (condition) => vi.waitFor(condition, { timeout: 90_000, int
 
 /** Node reads all extra certificates as it starts, and no server of a test's needs the developer's. */
 export const UNSET = { NO_COLOR: undefined, FORCE_COLOR: undefined, CI: undefined, NODE_EXTRA_CA_CERTS: undefined };
-/** The command reads these as it works. Any other it may read only as it loads. */
-const READ_LATE = /^(ANTHROPIC_|CLAUDE_|COFFERDAM_(HOME|CONFIG)$)/;
+/** Node, a library or the command reads these only as it loads. */
+const READ_EARLY = /^(NODE_|COFFERDAM_DEBUG$|(NO|FORCE)_COLOR$|CI$|TERM$|TZ$|LANG$|LC_)/;
 
 function watch(program, args, { cwd, env, input, uid, gid }) {
   const child = spawn(program, args, { cwd, uid, gid, env: { ...process.env, ...UNSET, ...env } });
@@ -35,10 +35,10 @@ function watch(program, args, { cwd, env, input, uid, gid }) {
 export const start = (args, options = {}) => watch(process.execPath, [CLI, ...args], options);
 
 export function cofferdam(args, options = {}) {
-  const { cwd, env = {}, ...rest } = options;
-  const isPlain = Object.keys(rest).length === 0 && Object.keys(env).every((name) => READ_LATE.test(name));
+  const { cwd, env = {}, input, ...rest } = options;
+  const isPlain = Object.keys(rest).length === 0 && !Object.keys(env).some((name) => READ_EARLY.test(name));
   if (isThorough || !isPlain) return start(args, options).ended;
-  return runWarm(CLI, args, { cwd, env: { ...process.env, ...UNSET, ...env } });
+  return runWarm(CLI, args, { cwd, input, env: { ...process.env, ...UNSET, ...env } });
 }
 
 export async function cofferdamJson([name, ...args], options) {

@@ -2,18 +2,19 @@
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
+import { CHEAP_FORKS, hasInnerGuests } from "../support/thorough.js";
 
 const END = randomUUID();
 const idle = [];
 
 /** Resolves to what a process of its own would give. */
-export async function runWarm(entry, args, { cwd = process.cwd(), env }) {
+export async function runWarm(entry, args, { cwd = process.cwd(), env, input }) {
   const child = idle.pop() ?? startProcess(entry, env);
   let isDone = false;
   onTestFinished(() => isDone || child.kill("SIGKILL"));
   const exited = new Promise((resolve) => child.removeAllListeners("close").once("close", resolve));
-  child.send({ args, cwd, env });
+  child.send({ args, cwd, env, input, innerGuests: hasInnerGuests(expect.getState().testPath) });
   const [[bytes, code], [errors]] = await Promise.all([child.stdout, child.stderr].map(readToMark));
   isDone = true;
   if (code !== undefined) idle.push(child);
@@ -22,7 +23,12 @@ export async function runWarm(entry, args, { cwd = process.cwd(), env }) {
 
 function startProcess(entry, env) {
   const program = fileURLToPath(new URL("warm-process.js", import.meta.url));
-  return fork(program, [entry, END], { env, execArgv: [], silent: true });
+  return fork(program, [entry, END], {
+    env: { ...env, ...CHEAP_FORKS },
+    execArgv: [],
+    silent: true,
+    serialization: "advanced",
+  });
 }
 
 /** The bytes, and the exit code unless the process has ended instead. */

@@ -1,22 +1,33 @@
 // Runs the built command again and again in one process, as loading it costs more than most of what it does.
+import { register } from "node:module";
 import { PassThrough } from "node:stream";
 import { pathToFileURL } from "node:url";
+import { withInnerGuests } from "../support/inner-guest.js";
 
 const [entry, endMark] = process.argv.slice(2);
 const EMITTERS = [process, process.stdout, process.stderr];
 let count = 0;
+let isInner;
+
+register("./warm-hooks.js", import.meta.url);
+globalThis.chooseLauncher =
+  (launch) =>
+  (...args) =>
+    (isInner ? withInnerGuests(launch) : launch)(...args);
 
 const listeners = () =>
   EMITTERS.flatMap((emitter) =>
     emitter.eventNames().flatMap((name) => emitter.rawListeners(name).map((listener) => ({ emitter, name, listener }))),
   );
 
-process.on("message", async ({ args, cwd, env }) => {
+process.on("message", async ({ args, cwd, env, input, innerGuests }) => {
+  isInner = innerGuests;
   for (const name of Object.keys(process.env)) delete process.env[name];
-  Object.assign(process.env, env);
+  for (const [name, value] of Object.entries(env)) if (value !== undefined) process.env[name] = value;
   process.chdir(cwd);
   process.argv.splice(1, Infinity, entry, ...args);
   Object.defineProperty(process, "stdin", { value: new PassThrough(), configurable: true });
+  if (input !== undefined) process.stdin.end(input);
   const before = new Set(listeners().map(({ listener }) => listener));
 
   // A command has ended when its process would, so one that leaves a handle open still hangs its test.

@@ -1,17 +1,20 @@
-import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { readAuditLog } from "../../src/audit/read.js";
+import { CLI, cofferdam } from "../e2e/command.js";
 import { describeEachBackend } from "../support/backends.js";
 import { fingerprint, makeFolder } from "../support/folders.js";
 import { isPosix } from "../support/hosts.js";
 import { textOf } from "./support.js";
 
-const CLI = resolve("dist/cli.js");
-const cofferdam = (...args) => execFileSync(process.execPath, [CLI, ...args], { encoding: "utf8", stdio: "pipe" });
+async function outputOf(...args) {
+  const { code, stdout, stderr } = await cofferdam(args);
+  expect(code, stderr).toBe(0);
+  return stdout;
+}
 
 async function serve(cwd, backend, ...flags) {
   const args = [CLI, "mcp", "-C", cwd, "--backend", backend, ...flags];
@@ -39,7 +42,7 @@ describeEachBackend("cofferdam mcp", ({ backend }) => {
     await call("Bash", { command: "for i in $(seq 3000); do echo $i > f$i; done" });
     process.kill(transport.pid, "SIGKILL");
     await closed;
-    expect(JSON.parse(cofferdam("changes", "-C", cwd, "--json"))[0].files).toHaveLength(3000);
+    expect(JSON.parse(await outputOf("changes", "-C", cwd, "--json"))[0].files).toHaveLength(3000);
   });
 
   it("edits and runs in a sandbox, and the folder changes only on merge", async () => {
@@ -59,7 +62,7 @@ describeEachBackend("cofferdam mcp", ({ backend }) => {
 
     expect(fingerprint(cwd)).toEqual(before);
     const [, id] = /cofferdam review (\S+)/.exec(shown);
-    cofferdam("-C", cwd, "merge", id);
+    await outputOf("-C", cwd, "merge", id);
     expect(readFileSync(join(cwd, "b.txt"), "utf8")).toBe("new\n");
     const calls = (await readAuditLog(id)).entries.filter(({ type }) => type === "tool_call");
     expect(calls.map(({ tool }) => tool)).toEqual(["Read", "Edit", "Bash", "Grep", "ShowChange"]);
@@ -112,9 +115,8 @@ it.runIf(isPosix)("keeps sandboxes apart, and saves them all on a signal in mid-
   );
   process.kill(transport.pid, "SIGTERM");
   await closed;
-  const files = savedIds().map(
-    (id) => /^\+\+\+ b\/(.*)|^diff --git a\/(\S+)/m.exec(cofferdam("-C", cwd, "diff", id))?.[2],
-  );
+  const files = [];
+  for (const id of savedIds()) files.push(/^diff --git a\/(\S+)/m.exec(await outputOf("-C", cwd, "diff", id))?.[1]);
   expect(files.sort()).toEqual(["main.txt", "sandbox-2", "sandbox-3"]);
 });
 
@@ -125,24 +127,19 @@ it("goes on after the user has merged, and loses nothing when it is killed", asy
     await call("Write", { file_path, content: file_path });
     return (await call("ShowChange"))._meta["cofferdam/details"].change;
   };
-  cofferdam("-C", cwd, "merge", (await writeAndShow("one")).id);
+  await outputOf("-C", cwd, "merge", (await writeAndShow("one")).id);
   const { id, files } = await writeAndShow("two");
   expect(files.map(({ path }) => path)).toEqual(["two"]);
   process.kill(transport.pid, "SIGKILL");
   await closed;
-  cofferdam("-C", cwd, "merge", id);
+  await outputOf("-C", cwd, "merge", id);
   expect(Object.keys(fingerprint(cwd)).sort()).toEqual(["one", "two"]);
 });
 
-it("ends by itself when its input does, and refuses a malformed rule", () => {
-  const start = (...flags) =>
-    spawnSync(process.execPath, [CLI, "mcp", "-C", makeFolder(), "--backend", "wasm", ...flags], {
-      input: "",
-      encoding: "utf8",
-      timeout: 60_000,
-    });
-  expect(start()).toMatchObject({ status: 0, stdout: "", stderr: "" });
-  expect(start("--allowed-tools", "Bash(").stderr).toContain('malformed rule, "Bash("');
+it("ends by itself when its input does, and refuses a malformed rule", async () => {
+  const start = (...flags) => cofferdam(["mcp", "-C", makeFolder(), "--backend", "wasm", ...flags], { input: "" });
+  expect(await start()).toMatchObject({ code: 0, stdout: "", stderr: "" });
+  expect((await start("--allowed-tools", "Bash(")).stderr).toContain('malformed rule, "Bash("');
 });
 
 it("obeys the deny and ask rules of the project's settings", async () => {

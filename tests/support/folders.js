@@ -22,6 +22,15 @@ export function makeRepository(files = {}) {
   return folder;
 }
 
+/** "Commit 1" and so on, on main, through one process. */
+export function addEmptyCommits(folder, count) {
+  const commits = Array.from({ length: count }, (_, index) => {
+    const head = `commit refs/heads/main\ncommitter Test <test@example.test> now\n`;
+    return `${head}data <<END\nCommit ${index + 1}\nEND\n${index === 0 ? "from refs/heads/main^0\n" : ""}`;
+  });
+  execFileSync("git", ["fast-import", "--quiet", "--date-format=now"], { cwd: folder, input: commits.join("\n") });
+}
+
 export function writeFiles(folder, files) {
   for (const [path, content] of Object.entries(files)) {
     fs.mkdirSync(dirname(join(folder, path)), { recursive: true });
@@ -30,8 +39,8 @@ export function writeFiles(folder, files) {
 }
 
 export function git(folder, ...args) {
-  const identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"];
-  return execFileSync("git", [...identity, ...args], { cwd: folder, encoding: "utf8", stdio: "pipe" });
+  const settings = ["-c", "user.name=Test", "-c", "user.email=test@example.test", "-c", "maintenance.auto=false"];
+  return execFileSync("git", [...settings, ...args], { cwd: folder, encoding: "utf8", stdio: "pipe" });
 }
 
 /** Every path under `folder`, `.git` included, with its mode and a hash of its bytes. */

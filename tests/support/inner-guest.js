@@ -1,23 +1,20 @@
-// A Wasm guest that runs in the test's own process, as starting one costs more than most tests do. It is the built guest
+// A Wasm guest that runs in its host's process, as starting one costs more than most tests do. It is the built guest
 // behind the real protocol, but has no boundary, so only a quick run uses it, and only in files that test something else.
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
 import { PassThrough } from "node:stream";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { runInThisContext } from "node:vm";
-import { vi } from "vitest";
-import { VERSION } from "../../src/loader/package.js";
-import * as launcher from "../../src/sandbox/backends/wasm/launch.js";
-import { DEFAULT_LIMITS } from "../../src/sandbox/options.js";
 
-const { launchGuest } = launcher;
+const BUNDLE = new URL("../../dist/guest/wasm/guest.js", import.meta.url);
+const DEFAULT_MEMORY_MB = 4096;
+const require = createRequire(BUNDLE);
+const { localeCompare } = String.prototype;
 let guest;
 
 function loadGuest() {
-  const filename = join(dirname(launcher.GUEST_ENTRY), "guest.js");
-  const start = runInThisContext(readFileSync(filename, "utf8"), { filename });
-  return start(createRequire(filename), pathToFileURL(filename).href);
+  const start = runInThisContext(readFileSync(BUNDLE, "utf8"), { filename: fileURLToPath(BUNDLE) });
+  return start(require, BUNDLE.href);
 }
 
 function launchHere(settings) {
@@ -30,19 +27,18 @@ function launchHere(settings) {
     toGuest,
     fromGuest,
     platform: settings,
-    imageId: `wasm-${VERSION}`,
+    imageId: `wasm-${require("cofferdam/package.json").version}`,
     explainExit: async () => "it was stopped",
     async kill() {
       toGuest.destroy();
       fromGuest.destroy();
       await ended;
+      // A guest changes this, as it has its process to itself.
+      String.prototype.localeCompare = localeCompare;
     },
   };
 }
 
-export function useInnerGuests() {
-  // Only a process can be held to a memory limit.
-  vi.spyOn(launcher, "launchGuest").mockImplementation((prefix, limits, settings) =>
-    limits.memoryMb === DEFAULT_LIMITS.memoryMb ? launchHere(settings) : launchGuest(prefix, limits, settings),
-  );
-}
+/** Stands in for `launchGuest`. Only a process can be held to a memory limit. */
+export const withInnerGuests = (launchGuest) => (prefix, limits, settings) =>
+  limits.memoryMb === DEFAULT_MEMORY_MB ? launchHere(settings) : launchGuest(prefix, limits, settings);

@@ -3,11 +3,14 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeEach, expect, vi } from "vitest";
-import { INNER_GUEST_FILES, isListed, isThorough } from "./thorough.js";
+import { withInnerGuests } from "./inner-guest.js";
+import { hasInnerGuests } from "./thorough.js";
 
 for (const name of Object.keys(process.env)) {
   if (/^(ANTHROPIC_|CLAUDE)/.test(name)) delete process.env[name];
 }
+// It is for this process, and would cost a short one more than it saves.
+delete process.env.GLIBC_TUNABLES;
 
 // The API client obeys a developer's proxy, which cannot reach the servers that tests start.
 const exempt = [process.env.no_proxy || process.env.NO_PROXY, "127.0.0.1"].filter(Boolean).join();
@@ -26,8 +29,11 @@ if (process.platform !== "linux") {
   process.env.COFFERDAM_CONFIG = join(root, "config.json");
   writeFileSync(process.env.COFFERDAM_CONFIG, "");
 }
-if (!isThorough && isListed(INNER_GUEST_FILES, expect.getState().testPath))
-  beforeEach((await import("./inner-guest.js")).useInnerGuests);
+if (hasInnerGuests(expect.getState().testPath)) {
+  const launcher = await import("../../src/sandbox/backends/wasm/launch.js");
+  const launch = withInnerGuests(launcher.launchGuest);
+  beforeEach(() => void vi.spyOn(launcher, "launchGuest").mockImplementation(launch));
+}
 afterAll(() => {
   // The next file runs in this process too.
   vi.useRealTimers().unstubAllEnvs().unstubAllGlobals().restoreAllMocks();

@@ -1,6 +1,7 @@
 // Signed thinking, as Anthropic's page on preserved thinking describes it. A signature names its block's text, all that
 // came before the block, and the thinking block before it. It needs no state, so another server can check it.
 import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 
 const ALWAYS_THINKS = /claude-[a-z]+-[5-9]/;
 const BOUND = "Invalid `signature` in `thinking` block. The block is bound to a different conversation.";
@@ -13,6 +14,13 @@ export const thinks = ({ model, thinking }) => (thinking ? thinking.type !== "di
 
 /** The check ignores cache marks, the order of keys, and blank text. */
 function canonical(value) {
+  return canonicalForms.memo(JSON.stringify(value));
+}
+
+/** Each request repeats all the blocks of the last. */
+const canonicalForms = new LRUCache({ max: 2000, memoMethod: (json) => sorted(JSON.parse(json)) });
+
+function sorted(value) {
   return JSON.stringify(value, (key, item) => {
     if (key === "cache_control") return undefined;
     const isObject = item && typeof item === "object" && !Array.isArray(item);
