@@ -106,7 +106,7 @@ export class ScriptParser {
         this.#fail("expected \\ after `a', `c' or `i'");
       return {
         ...instruction,
-        text: text || this.#at < this.#script.length ? `${plainText(text.replace(/^\\$/, ""))}\n` : "",
+        text: text || this.#at < this.#script.length ? `${plainText(text.replace(/(\\.)|\\$/gs, "$1"))}\n` : "",
       };
     }
     if (/[eRWv]/.test(name)) throw new Unsupported(`the command ${name}`);

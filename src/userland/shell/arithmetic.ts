@@ -33,6 +33,11 @@ const OPERATORS: Record<string, (a: bigint, b: bigint) => bigint | boolean> = {
   "**": (a, b) => (b < 0n || b > 65_536n ? fail("exponent out of range") : a ** b),
 };
 
+/** An expanded key may hold brackets and quotes, which must not be read as syntax. No command can hold a NUL. */
+export const sealKey = (key: string) => `\0${Buffer.from(key, "utf16le").toString("hex")}`;
+const openKey = (index: string) =>
+  index.startsWith("\0") ? Buffer.from(index.slice(1), "hex").toString("utf16le") : index.replace(/^'(.*)'$/s, "$1");
+
 function fail(reason: string): never {
   throw new Failure(reason);
 }
@@ -75,7 +80,7 @@ export function calculate(text: string, variables: Variables, depth = 0): bigint
     const target = variables.find(variables.resolve({ name }).name);
     const isPlain = index === undefined || target?.flags.includes("A");
     if (!isPlain && /[$`]/.test(index)) refuse("an expansion in an index that is itself a value");
-    const key = isPlain ? index?.replace(/^'(.*)'$/s, "$1") : String(calculateIndex(index, variables, depth + 1));
+    const key = isPlain ? index && openKey(index) : String(calculateIndex(index, variables, depth + 1));
     const read = () => {
       if (target?.value === undefined) variables.specials.unbound(name);
       return calculate(variables.get(name, key) ?? "", variables, depth + 1);

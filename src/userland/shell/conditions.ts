@@ -87,7 +87,11 @@ export async function judge(shell: Shell, node: TestExpression): Promise<number>
     return Number(((await judge(shell, node.operand)) === 0) === (node.negations.length % 2 === 1));
   if (node.type === "TestUnary" && node.operand.text.startsWith("!(") && !shell.options.has("extglob"))
     return runText(shell, `[[ ! ${node.operand.text.slice(1)} ]]`, shell.line);
-  if (node.type === "TestUnary") return Number(!(await unary(shell, node.operator, await words.text(node.operand))));
+  if (node.type === "TestUnary") {
+    // The test expands an index itself, and must not do so twice.
+    const element = node.operator === "-v" ? /^("?)(\w+\[.*\])\1$/s.exec(node.operand.text)?.[2] : undefined;
+    return Number(!(await unary(shell, node.operator, element ?? (await words.text(node.operand)))));
+  }
   if (node.type === "TestLogical") {
     let exitCode = 0;
     for (const operand of node.operands) {

@@ -4,7 +4,7 @@ import { HOME } from "../../common/linux.js";
 import { ansiText } from "../commands/format.js";
 import { Failure, refuse } from "../process/process.js";
 import { rejoin } from "../process/text.js";
-import { calculate } from "./arithmetic.js";
+import { calculate, sealKey } from "./arithmetic.js";
 import { expandBraces } from "./braces.js";
 import { expandGlob, hasWildcards } from "./glob.js";
 import { expandParameter } from "./parameters.js";
@@ -12,6 +12,9 @@ import { parseAssignment, parseDocument, parseScript, parseWord, partsOf } from 
 import { substituteFile } from "./process-substitution.js";
 import type { Shell } from "./shell.js";
 import { type Item, type Reference, splitReference } from "./variables.js";
+
+/** `count[$word]`, outside `${…}`. */
+const EXPANDED_ELEMENT = /(?<![\w$#!{])(\w+)\[(?=[^\]]*\$)((?:[^[\]]|\[[^\]]*\])*)\]/g;
 
 export interface Piece {
   text: string;
@@ -100,7 +103,14 @@ export class Expander {
   }
 
   async arithmetic(source: string): Promise<bigint> {
-    return calculate(await this.again(source), this.#shell.variables);
+    const { variables } = this.#shell;
+    let text = source;
+    for (const [element, name = "", index = ""] of source.includes("[") ? source.matchAll(EXPANDED_ELEMENT) : []) {
+      if (!variables.find(variables.resolve({ name }).name)?.flags.includes("A")) continue;
+      const key = sealKey(await this.again(index));
+      text = text.replace(EXPANDED_ELEMENT, (found) => (found === element ? `${name}[${key}]` : found));
+    }
+    return calculate(await this.again(text), variables);
   }
 
   /** For a builtin that is given a name, which may have an index. */

@@ -16,7 +16,7 @@ const IN_QUOTED_OPERAND = /\\(?:\n|([$`"\\}]))/g;
 const SPECIAL = /^(\d+|[-@*#?$!])$/;
 
 /** "@" or "*", if it names a whole list. */
-const listOf = ({ name, index }: Reference) => /^[@*]$/.exec(index ?? name)?.[0];
+const listOf = ({ name, index, isKey }: Reference) => (isKey ? undefined : /^[@*]$/.exec(index ?? name)?.[0]);
 
 /** None if it is unset. */
 function valuesOf(shell: Shell, reference: Reference): string[] {
@@ -35,6 +35,7 @@ export async function expandParameter(shell: Shell, part: Expansion, mode: Mode)
   const give = (values: string[], list?: string) => piecesOf(values, list, mode, words.separators);
 
   let reference = variables.resolve({ name: parameter, index: part.index && (await words.text(part.index)) });
+  if (part.index && !/^[@*]$/.test(part.index.text)) reference = { ...reference, isKey: true };
   if (prefix === "!") {
     const own = variables.find(parameter);
     if (operation?.type === "Names") {
@@ -101,10 +102,11 @@ function piecesOf(values: string[], list: string | undefined, { escapes, splits 
 
 async function useOperand(
   shell: Shell,
-  { name, index }: Reference,
+  reference: Reference,
   { operator, operand }: Operation<"Default">,
   mode: Mode,
 ): Promise<Piece[]> {
+  const { name, index } = reference;
   const inner = { ...mode, escapes: mode.escapes && IN_QUOTED_OPERAND, isOperand: true };
   if (/[-+]/.test(operator)) return shell.words.pieces(operand, inner);
   const text = await shell.words.text(operand, { ...inner, splits: false });
@@ -112,7 +114,7 @@ async function useOperand(
     shell.abort(`${name}: ${text || (operator === "?" ? "parameter not set" : "parameter null or not set")}`);
   if (!isName(name)) throw new Failure(`$${name}: cannot assign in this way`);
   shell.variables.set(name, text, index);
-  return piecesOf(valuesOf(shell, { name, index }), undefined, mode, "");
+  return piecesOf(valuesOf(shell, reference), undefined, mode, "");
 }
 
 async function slice(

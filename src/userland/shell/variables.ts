@@ -13,6 +13,8 @@ export interface Variable {
 export interface Reference {
   name: string;
   index?: string;
+  /** The index was quoted or expanded, so even "@" names one element. */
+  isKey?: boolean;
 }
 
 /** An element of `(a [5]=b [6]+=c)`. */

@@ -88,7 +88,7 @@ export const od: Command = (process) => {
   if (!/^([1-9]\d*)?$/.test(options.get("w") ?? "") || options.operands[0]?.startsWith("+"))
     throw new Unsupported("this width or offset");
   return eachInput(process, options.operands, async (input) => {
-    await readUpTo(input, skip);
+    if ((await readUpTo(input, skip)).length < skip) throw new Failure("cannot skip past end of combined input");
     const bytes = await readUpTo(input, options.has("N") ? parseSize(options.get("N") ?? "") : undefined);
     const lines: string[] = [];
     for (const [index, row] of rowsOf(bytes, width).entries()) {

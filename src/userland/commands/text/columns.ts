@@ -33,9 +33,11 @@ export const paste: Command = async (process) => {
   return 0;
 };
 
-/** Both commands need sorted files, and say so once that has made a difference. */
-function warnOfDisorder(process: Process, keys: string[][]): number {
-  const at = keys.findIndex((list) => list.some((key, index) => index > 0 && key < (list[index - 1] as string)));
+/** Both commands need sorted files, but check only the lines that they read after one had no partner. */
+function warnOfDisorder(process: Process, keys: string[][], lastRead: number[]): number {
+  const at = keys.findIndex((list, side) =>
+    list.some((key, index) => index > (lastRead[side] as number) && key < (list[index - 1] as string)),
+  );
   if (at >= 0) process.warn(`file ${at + 1} is not in sorted order`);
   return Number(at >= 0);
 }
@@ -45,17 +47,19 @@ export const comm: Command = async (process) => {
   const [left, right] = await readPair(process, options.operands);
   const columns = ["1", "2", "3"].filter((column) => !options.has(column));
   const rows: string[] = [];
-  let differs = false;
+  let lastRead: number[] | undefined;
   for (let [l, r] = [0, 0]; l < left.length || r < right.length; ) {
     const [a, b] = [left[l], right[r]];
     const order = a === undefined ? 1 : b === undefined ? -1 : compareText(a, b);
     const indent = columns.indexOf(order < 0 ? "1" : order > 0 ? "2" : "3");
     if (indent >= 0) rows.push("\t".repeat(indent) + (order > 0 ? b : a));
-    differs ||= order !== 0;
+    // A file's last line is checked again at its end.
+    const before = (at: number, { length }: string[]) => (at === length - 1 ? Math.max(0, at - 1) : at);
+    if (order !== 0) lastRead ??= [before(l, left), before(r, right)];
     [l, r] = [l + Number(order <= 0), r + Number(order >= 0)];
   }
   await process.stdout.write(joinLines(rows));
-  return differs && !options.has("nocheck-order") ? warnOfDisorder(process, [left, right]) : 0;
+  return lastRead && !options.has("nocheck-order") ? warnOfDisorder(process, [left, right], lastRead) : 0;
 };
 
 export const join: Command = async (process) => {
@@ -71,7 +75,7 @@ export const join: Command = async (process) => {
   );
   const unpaired = [...options.all("a"), ...options.all("v")];
   const rows: string[][] = [];
-  let differs = false;
+  let lastRead: number[] | undefined;
   for (let [l, r] = [0, 0]; l < left.length || r < right.length; ) {
     const [a, b] = [left[l], right[r]];
     if (a && a.key === b?.key) {
@@ -86,11 +90,11 @@ export const join: Command = async (process) => {
     const isLeft = a !== undefined && (!b || a.key < b.key);
     const row = isLeft ? left[l++] : right[r++];
     if (row && unpaired.includes(isLeft ? "1" : "2")) rows.push([row.key, ...row.rest]);
-    differs = true;
+    if (a && b) lastRead ??= [l, r];
   }
   await process.stdout.write(joinLines(rows.map((row) => row.join(separator ?? " "))));
   const keys = [left, right].map((side) => side.map(({ key }) => key));
-  return differs && !options.has("nocheck-order") ? warnOfDisorder(process, keys) : 0;
+  return lastRead && !options.has("nocheck-order") ? warnOfDisorder(process, keys, lastRead) : 0;
 };
 
 export const column: Command = async (process) => {

@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { parsePatch, reversePatch, type StructuredPatch, type StructuredPatchHunk } from "diff";
 import { toLines } from "../../../common/diff.js";
 import { messageOf } from "../../../common/errors.js";
-import { openInput, readText } from "../../process/files.js";
+import { openOrFail, readText } from "../../process/files.js";
 import { type Options, parseOptions } from "../../process/options.js";
 import { type Command, Failure, type Process, Unsupported } from "../../process/process.js";
 import { decode, encode } from "../../process/text.js";
@@ -16,7 +16,7 @@ const MAX_FUZZ = 2;
 /** Applies unified patches. Where GNU's would leave rejects, it changes nothing in that file and says so. */
 export const patch: Command = async (given) => {
   const options = parseOptions(given.args, SPEC);
-  const text = await readText(openInput(given, options.get("i") ?? options.operands[1] ?? "-"));
+  const text = await readText(openOrFail(given, options.get("i") ?? options.operands[1] ?? "-", 2));
   const folder = given.resolve(options.get("d") ?? ".");
   const process = { ...given, resolve: (path: string) => posix.resolve(folder, path) };
   if (

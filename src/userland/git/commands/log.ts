@@ -81,6 +81,7 @@ async function countSides(git: Repository, options: Arguments): Promise<number> 
 }
 
 export const shortlog: Subcommand = async (git, args) => {
+  if (args.includes("--committer")) refuse("the option --committer");
   const options = parseArguments(args, `${WALK_SPEC} s|summary numbered|n e|email`);
   if (git.worktree.find(".mailmap")) refuse("showing names through .mailmap");
   // Off a terminal, git reads a log from standard input unless it is given commits.
