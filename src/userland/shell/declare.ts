@@ -26,17 +26,21 @@ function shown(variable: Variable, quote: (text: string) => string): string {
 
 const declaration = (name: string, variable: Variable) =>
   `declare -${variable.flags || "-"} ${name}${shown(variable, quoted)}`;
-const sorted = (variables: Map<string, Variable>) => [...variables].sort(([a], [b]) => compareText(a, b));
+const sorted = <Value>(named: Map<string, Value>) => [...named].sort(([a], [b]) => compareText(a, b));
 
 export function listVariables(shell: Shell): Promise<number> {
   const set = sorted(shell.variables.all()).filter(
     ([name, { value }]) => value !== undefined && name !== "BASH_COMMAND",
   );
-  return print(
-    shell,
-    joinLines(set.map(([name, variable]) => name + shown(variable, (text) => text && quoteIfNeeded(text)))),
+  const variables = set.map(([name, variable]) => name + shown(variable, (text) => text && quoteIfNeeded(text)));
+  // Test runners find their tests in this list.
+  const functions = (shell.isDash ? [] : sorted(shell.functions)).map(
+    ([name, { text }]) => `${name} () \n${bodyOf(text)}`,
   );
+  return print(shell, joinLines([...variables, ...functions]));
 }
+
+const bodyOf = (definition: string) => definition.replace(/^(function\s+)?[^\s(]+\s*(\(\s*\))?\s*/, "");
 
 /** Runs `act` on each, and gives 1 if any failed. */
 async function each(shell: Shell, command: string, args: string[], act: (arg: string) => unknown): Promise<number> {
@@ -142,7 +146,7 @@ async function declareFunctions(shell: Shell, names: string[], flags: string, co
     if (!definition && command === "export") throw new Failure(`${name}: not a function`);
     if (!definition) return false;
     // A child shell gets it in a variable, as in bash.
-    const value = definition.text.replace(/^(function\s+)?[^\s(]+\s*(\(\s*\))?\s*/, "() ");
+    const value = `() ${bodyOf(definition.text)}`;
     if (flags.includes("x")) return shell.variables.scopes[0]?.set(`BASH_FUNC_${name}%%`, { flags: "x", value });
     // As a test for a function, its output is dropped.
     if (!flags.includes("F") && !shell.descriptors.get(1)?.isNull) refuse("printing a function");

@@ -19,6 +19,7 @@ const SET_OPTIONS = [
   ..."emacs history ignoreeof interactive-comments nolog pipefail posix vi".split(" "),
 ].sort();
 const NEVER_ON = /^(keyword|monitor|onecmd|verbose|physical|functrace|history|posix)$/;
+const ALWAYS_ON = /^(checkwinsize|extquote|globskipdots|interactive_comments|sourcepath)$/;
 const SHOPT_OPTIONS =
   "dotglob extglob failglob globstar inherit_errexit lastpipe nocaseglob nocasematch nullglob xpg_echo".split(" ");
 
@@ -66,8 +67,8 @@ export const set: Builtin = async (shell, given) => {
 
 export const shopt: Builtin = async (shell, args) => {
   const options = parseOptions(args, "+ s u q p o");
-  const names = options.operands;
-  if (names.length === 0) refuse("listing every option");
+  if (options.operands.length === 0) refuse("listing every option");
+  const names = options.operands.filter((name) => !(options.has("s") && ALWAYS_ON.test(name)));
   const unknown = names.find((name) => !(options.has("o") ? SET_OPTIONS : SHOPT_OPTIONS).includes(name));
   if (unknown) refuse(`the option ${unknown}`);
   if (options.has("s", "u")) for (const name of names) turn(shell, name, options.has("s"));
