@@ -1,7 +1,7 @@
 // A container's or a pod's effective settings, as its engine or cluster reports them, in one shape.
 import type { V1Pod } from "@kubernetes/client-node";
-import type { ContainerInspectInfo } from "dockerode";
-import { OWNER_LABEL, ownerId } from "../../sandbox/backends/container/owner.js";
+import type { ContainerInfo, ContainerInspectInfo } from "dockerode";
+import { OWNER_LABEL, ownerId, ROLE_LABEL } from "../../sandbox/backends/container/owner.js";
 import type { SandboxOptions } from "../../sandbox/types.js";
 
 export interface Confinement {
@@ -86,14 +86,15 @@ export async function readConfinements({ backend, kubernetes }: SandboxOptions):
   const label = `${OWNER_LABEL}=${ownerId()}`;
   if (backend === "kubernetes") {
     const { Cluster } = await import("../../sandbox/backends/kubernetes/cluster.js");
-    const { ROLE_LABEL } = await import("../../sandbox/backends/kubernetes/pod-spec.js");
     const pods = await new Cluster(kubernetes).listPods(`${label},${ROLE_LABEL}=sandbox`);
     return pods.filter(({ metadata }) => !metadata?.deletionTimestamp).map(podConfinement);
   }
   const { requireEngine } = await import("../../sandbox/backends/docker/engine.js");
   const engine = await requireEngine();
   const filters = encodeURIComponent(JSON.stringify({ label: [label], status: ["running"] }));
-  const running = await engine.call<{ Id: string }[]>("GET", `/containers/json?filters=${filters}`);
+  const listed = await engine.call<ContainerInfo[]>("GET", `/containers/json?filters=${filters}`);
+  // The holder of a sandbox's overlays runs nothing of the agent's.
+  const running = listed.filter(({ Labels }) => Labels[ROLE_LABEL] !== "holder");
   const inspect = async ({ Id }: { Id: string }) => {
     const settings = await engine.call<Inspected>("GET", `/containers/${Id}/json`);
     if (!engine.isPodman) return settings;

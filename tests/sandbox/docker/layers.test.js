@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { beforeEach, describe, expect, inject, onTestFinished, test, vi } from "vitest";
 import { ownerId } from "../../../src/sandbox/backends/container/owner.js";
 import { createSandbox } from "../../../src/sandbox/create.js";
+import { runContainment } from "../../../src/suite/containment/run.js";
 import { describeDocker, docker, openSandbox } from "../../support/backends.js";
 import { makeRepository, writeFiles } from "../../support/folders.js";
 import { eventually } from "../../support/wait.js";
@@ -54,6 +55,12 @@ describeOverlays("a layer", () => {
   beforeEach(() => {
     vi.stubEnv("COFFERDAM_LAYERS", "always");
     onTestFinished(() => vi.unstubAllEnvs());
+  });
+
+  test("does not confuse the containment checks that read a container's settings", async () => {
+    const filter = ["container/host-path", "container/root", "services/settings"];
+    const { checks } = await runContainment({ sandbox: { backend: "docker" }, filter });
+    expect(checks.map(({ status, detail }) => detail ?? status)).toEqual(["passed", "passed", "passed"]);
   });
 
   test("is shared, has the folder's edits on top, and is altered by no sandbox", async () => {

@@ -5,6 +5,7 @@ import { hostname } from "node:os";
 import { codeOf } from "../../../protocol/errors.js";
 
 export const OWNER_LABEL = "cofferdam.owner";
+export const ROLE_LABEL = "cofferdam.role";
 const EXPIRY_LABEL = "cofferdam.expires";
 
 /** The wait for a pod to start, and the difference between two machines' clocks. */

@@ -5,7 +5,7 @@ import type { MountSettings } from "dockerode";
 import { AGENT_ID, BUSYBOX } from "../../../protocol/container.js";
 import { CofferdamError } from "../../../protocol/errors.js";
 import { HOME, WORKSPACE } from "../../../protocol/messages.js";
-import { ownerLabels } from "../container/owner.js";
+import { ownerLabels, ROLE_LABEL } from "../container/owner.js";
 import { splitOutput } from "./attached-stream.js";
 import { Container } from "./container.js";
 import type { ContainerPlan } from "./container-spec.js";
@@ -68,7 +68,7 @@ export class Overlays {
       Image: images.own.Id,
       Entrypoint: [BUSYBOX, "sh", "-c", HOLDER],
       User: "0:0",
-      Labels: ownerLabels(config.limits.lifetimeMs),
+      Labels: { ...ownerLabels(config.limits.lifetimeMs), [ROLE_LABEL]: "holder" },
       ...{ OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true },
       NetworkDisabled: true,
       HostConfig: {

@@ -1,8 +1,8 @@
 import type { V1LabelSelector, V1NetworkPolicy } from "@kubernetes/client-node";
 import { CofferdamError } from "../../../protocol/errors.js";
 import { visibleLine } from "../../../protocol/visible.js";
+import { ROLE_LABEL } from "../container/owner.js";
 import { type Cluster, unless } from "./cluster.js";
-import { ROLE_LABEL } from "./pod-spec.js";
 
 /** Shared by every process that uses the namespace, so it is never removed. */
 const DENY_ALL: V1NetworkPolicy = {

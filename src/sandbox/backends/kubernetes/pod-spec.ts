@@ -12,9 +12,8 @@ import {
 import type { ImageSettings, SandboxConfig } from "../backend.js";
 import { capabilitiesOf, cappedFoldersOf, namesOf, RUN_FOLDER_MB, sharedMemoryMb } from "../container/confinement.js";
 import { ENTRYPOINT } from "../container/entrypoint.js";
-import { ownerLabels } from "../container/owner.js";
+import { ownerLabels, ROLE_LABEL } from "../container/owner.js";
 
-export const ROLE_LABEL = "cofferdam.role";
 export const SANDBOX_CONTAINER = "sandbox";
 const CANARY_PORT = 8080;
 /** The exit code of an init container that reached the canary. */

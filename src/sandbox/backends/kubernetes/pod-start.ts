@@ -4,9 +4,9 @@ import type { V1Pod } from "@kubernetes/client-node";
 import { CofferdamError } from "../../../protocol/errors.js";
 import { visibleLine } from "../../../protocol/visible.js";
 import type { LaunchContext } from "../backend.js";
-import { OWNER_LABEL, ownerId } from "../container/owner.js";
+import { OWNER_LABEL, ownerId, ROLE_LABEL } from "../container/owner.js";
 import { type Cluster, reasonOf, statusOf } from "./cluster.js";
-import { EXIT_REACHED_CANARY, ROLE_LABEL } from "./pod-spec.js";
+import { EXIT_REACHED_CANARY } from "./pod-spec.js";
 
 /** How long to wait for each thing. Scheduling allows for an autoscaler to add a node. */
 const PATIENCE_MS = { quota: 60_000, scheduling: 180_000, start: 600_000 };
