@@ -1,5 +1,6 @@
 // Memory as Linux counts it, in MB.
 import { readdirSync, readFileSync, statfsSync } from "node:fs";
+import { totalmem } from "node:os";
 import { containersOf, openEngine } from "./docker.mjs";
 
 const TMPFS = 0x01021994;
@@ -47,7 +48,9 @@ function filesOf({ State, HostConfig }) {
   return [...Object.keys(HostConfig.Tmpfs ?? {}), ...(overlay ? [overlay] : [])].map((folder) => {
     try {
       const { type, blocks, bfree, bsize } = statfsSync(`/proc/${State.Pid}/root${folder}`);
-      return type === TMPFS || folder === overlay ? ((blocks - bfree) * bsize) / 1e6 : 0;
+      // While a container starts or ends, the path can lead to the host's disk.
+      const isInMemory = type === TMPFS || (folder === overlay && blocks * bsize <= totalmem());
+      return isInMemory ? ((blocks - bfree) * bsize) / 1e6 : 0;
     } catch {
       // It has gone meanwhile.
       return 0;
