@@ -16,7 +16,7 @@ export const CHEAP_FORKS = { GLIBC_TUNABLES: "glibc.malloc.hugetlb=1:glibc.mallo
 export const SLOW_FILES = `docs/ query/examples query/agent-sdk/types query/agent-sdk/differential workspace/kill
   e2e/interrupted-merge workspace/auto-gc conformance/full-store e2e/chat e2e/terminal`;
 
-/** They test the host's side of a sandbox, so their guests need no process: see inner-guest.js. */
+/** They do not test a sandbox's boundary, so their guests need no process: see inner-guest.js. */
 const INNER_GUEST_FILES = `agent/ audit/ mcp/client permissions/ query/ session/ tools/ workspace/ suite/job
   suite/report suite/scores suite/containment/controls conformance/git conformance/left-out conformance/setup
   e2e/api e2e/branches e2e/changes e2e/checks e2e/init e2e/projects e2e/released e2e/review e2e/run e2e/suite
