@@ -15,7 +15,7 @@ export const until = (condition) => vi.waitFor(condition, { timeout: 90_000, int
 /** Node reads all extra certificates as it starts, and no server of a test's needs the developer's. */
 export const UNSET = { NO_COLOR: undefined, FORCE_COLOR: undefined, CI: undefined, NODE_EXTRA_CA_CERTS: undefined };
 /** Node, a library or the command reads these only as it loads. */
-const READ_EARLY = /^(NODE_|COFFERDAM_DEBUG$|(NO|FORCE)_COLOR$|CI$|TERM$|TZ$|LANG$|LC_)/;
+const READ_EARLY = /^(NODE_|DOCKER_|HOME$|USERPROFILE$|COFFERDAM_DEBUG$|(NO|FORCE)_COLOR$|CI$|TERM$|TZ$|LANG$|LC_)/;
 
 function watch(program, args, { cwd, env, input, uid, gid }) {
   const child = spawn(program, args, { cwd, uid, gid, env: { ...process.env, ...UNSET, ...env } });

@@ -56,7 +56,8 @@ export async function selectCommits(source: Source, wanted: Wanted, limit: numbe
   if (tips.size === 0) return { commits: [], tips };
 
   // In date order no parent precedes its child, so the first rows hold every path between any two of them.
-  const rows = await list("--parents", "--date-order", `--max-count=${3 * limit}`, ...new Set(tips.values()));
+  const starts = [...new Set(tips.values())];
+  const rows = await list("--parents", "--date-order", `--max-count=${3 * limit}`, ...starts);
   const position = new Map(rows.map(([id], index) => [id, index]));
   let depth = 0;
   for (const [id, span] of spans) {
@@ -67,7 +68,7 @@ export async function selectCommits(source: Source, wanted: Wanted, limit: numbe
     else if (!wanted.required.includes(id)) tips.delete(id);
   }
   const count = Math.min(limit, RECENT_COMMITS);
-  const isHeadAlone = [...tips.values()].every((tip) => tip === head);
+  const isHeadAlone = starts.every((tip) => tip === head);
   const listRecent = () => (head ? list("--parents", "--date-order", `--max-count=${count}`, head) : []);
   const recent = isHeadAlone ? rows.slice(0, count) : await listRecent();
   const parentsOf = new Map([...rows.slice(0, depth), ...recent].map(([id = "", ...parents]) => [id, parents]));
