@@ -48,13 +48,13 @@ export const comm: Command = async (process) => {
   const columns = ["1", "2", "3"].filter((column) => !options.has(column));
   const rows: string[] = [];
   let lastRead: number[] | undefined;
+  // A file's last line is checked again at its end.
+  const before = (at: number, { length }: string[]) => (at === length - 1 ? Math.max(0, at - 1) : at);
   for (let [l, r] = [0, 0]; l < left.length || r < right.length; ) {
     const [a, b] = [left[l], right[r]];
     const order = a === undefined ? 1 : b === undefined ? -1 : compareText(a, b);
     const indent = columns.indexOf(order < 0 ? "1" : order > 0 ? "2" : "3");
     if (indent >= 0) rows.push("\t".repeat(indent) + (order > 0 ? b : a));
-    // A file's last line is checked again at its end.
-    const before = (at: number, { length }: string[]) => (at === length - 1 ? Math.max(0, at - 1) : at);
     if (order !== 0) lastRead ??= [before(l, left), before(r, right)];
     [l, r] = [l + Number(order <= 0), r + Number(order >= 0)];
   }
