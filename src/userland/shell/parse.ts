@@ -25,6 +25,10 @@ const places = new WeakMap<object, { line: number; text: string }>();
 /** Where a command stands, and how it is written. */
 export const placeOf = (node: object) => places.get(node);
 
+/** Bash gives a simple command the line on which its second word ends, or its first assignment. */
+const numberedAt = (node: SyntaxNode) =>
+  node.type === "Command" ? ((node.prefix[0] ?? node.suffix[0] ?? node.name)?.end ?? node.pos) : node.pos;
+
 export function parseScript(text: string, firstLine = 1): { lines: Line[]; error?: { message: string; line: number } } {
   const script = parse(text);
   const errors = [...(script.errors ?? [])];
@@ -34,10 +38,21 @@ export function parseScript(text: string, firstLine = 1): { lines: Line[]; error
     for (; counted > pos; counted--) if (text[counted - 1] === "\n") line -= 1;
     return line;
   };
-  const visit = (node: SyntaxNode, syntax: Set<string>, source: string, isApart: boolean) => {
+  const visit = (
+    node: SyntaxNode,
+    syntax: Set<string>,
+    source: string,
+    isApart: boolean,
+    outer = { line, shift: 0 },
+  ) => {
     if (node.type === "Script" && !isApart) errors.push(...(node.errors ?? []));
-    if (PLACED.test(node.type))
-      places.set(node, { line: source === text ? lineAt(node.pos) : line, text: source.slice(node.pos, node.end) });
+    let own = outer;
+    if (PLACED.test(node.type)) {
+      own = { ...outer, line: (source === text ? lineAt(numberedAt(node)) : line) + outer.shift };
+      places.set(node, { line: own.line, text: source.slice(node.pos, node.end) });
+    }
+    // The lines of a substitution count on from that of its command.
+    if (node.type === "CommandExpansion" && source === text) own = { ...outer, shift: outer.line - lineAt(node.pos) };
     if (node.type === "CommandExpansion" && node.text.startsWith("$") && source === text)
       errors.push(...(node.script?.errors ?? []));
     // unbash lets this pass inside a loop or a group.
@@ -45,7 +60,7 @@ export function parseScript(text: string, firstLine = 1): { lines: Line[]; error
       errors.push({ message: "unexpected token ';'", pos: source === text ? node.end : counted });
     if (node.type !== "ExtendedGlob" || !isApart) syntax.add(node.type === "Redirect" ? node.operator : node.type);
     const inner = (node.type === "Script" && node.source) || source;
-    forEachChild(node, (child) => visit(child, syntax, inner, isApart || PARSED_APART.test(node.type)));
+    forEachChild(node, (child) => visit(child, syntax, inner, isApart || PARSED_APART.test(node.type), own));
   };
 
   const lines: Line[] = [];
