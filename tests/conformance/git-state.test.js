@@ -6,7 +6,7 @@ import { openChange } from "../../src/workspace/changes.js";
 import { collectGarbage } from "../../src/workspace/gc.js";
 import { Store } from "../../src/workspace/store/store.js";
 import { describeEachBackend, openSandbox } from "../support/backends.js";
-import { makeFolder } from "../support/folders.js";
+import { addEmptyCommits, makeFolder } from "../support/folders.js";
 import { LFS, onHost, scriptedRepository } from "../support/repositories.js";
 
 const UNDO = "git checkout -- . && git reset -q --hard && git clean -fdq";
@@ -139,9 +139,8 @@ describeEachBackend("the repository", (sandbox, { bareImage } = {}) => {
     });
 
     test("the default branch and a far tag are there", async () => {
-      const commits = `for n in $(seq 300); do printf 'commit refs/heads/main\\ncommitter T <t@example.test> %s +0000\\ndata 0\\n' $((1700000000 + n))
-        [ $n != 1 ] || echo 'from refs/heads/main^0'; done | git fast-import --quiet`;
-      const origin = scriptedRepository(`${START}; git tag -a v1.0 -m Release; ${commits}`);
+      const origin = scriptedRepository(`${START}; git tag -a v1.0 -m Release`);
+      addEmptyCommits(origin, 300);
       const cwd = makeFolder();
       onHost(
         cwd,
